@@ -1,0 +1,7 @@
+//go:build !linux
+
+package local
+
+func setMark(mark) error { return errNeedsLinux }
+
+func adoptOrphans() error { return errNeedsLinux }
