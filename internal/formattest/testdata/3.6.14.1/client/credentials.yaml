@@ -1,0 +1,6 @@
+credentials:
+  rack:
+    ops:
+      auth-type: userpass
+      password: sample
+      username: ops
