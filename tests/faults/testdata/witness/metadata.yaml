@@ -1,0 +1,3 @@
+name: witness
+summary: Records when it acts as leader
+description: A charm for tests.
