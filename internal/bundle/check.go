@@ -13,4 +13,6 @@ type Check struct {
 	Units       *params.AddApplicationUnits      `json:"units,omitempty"`
 	Constraints *params.SetConstraints           `json:"constraints,omitempty"`
 	Bindings    *params.ApplicationMergeBindings `json:"bindings,omitempty"`
+	// Rolling is for Refresh.
+	Rolling bool `json:"rolling,omitempty"`
 }

@@ -12,6 +12,7 @@ import (
 	gc "gopkg.in/check.v1"
 
 	"github.com/grigri-dev/grigri/internal/agentapi"
+	"github.com/grigri-dev/grigri/internal/charm/charmtest"
 	"github.com/grigri-dev/grigri/internal/logstore"
 	"github.com/grigri-dev/grigri/internal/state"
 	"github.com/grigri-dev/grigri/internal/state/statetest"
@@ -61,6 +62,24 @@ func (s *applicationSuite) TestAMistakeInConfigCostsNoUpload(c *gc.C) {
 	s.fails(c, exitFailure, `.*no settings found for "web".*`, "deploy", web, "--config", writeFile(c, c.MkDir(), "flat.yaml", "port: 1\n"))
 	s.fails(c, exitFailure, `.*"port:1": there is no such file.*KEY=VALUE.*`, "deploy", web, "--config", "port:1")
 	s.tells(c, "revision 0", "deploy", web)
+}
+
+func (s *applicationSuite) TestARefusalCostsNoUpload(c *gc.C) {
+	web := webCharm().Dir(c)
+	s.fails(c, exitFailure, `.*machine 9 not found.*`, "deploy", web, "--to", "9")
+	s.fails(c, exitFailure, `.*"nowhere".*`, "deploy", web, "--bind", "nowhere")
+	s.tells(c, "revision 0", "deploy", web)
+	s.fails(c, exitFailure, `.*already exists.*`, "deploy", web)
+
+	s.fails(c, exitFailure, `.*"nowhere".*`, "refresh", "web", "--path", web, "--bind", "nowhere")
+	s.fails(c, exitFailure, `.*"data".*`, "refresh", "web", "--path", web, "--storage", "data=1G")
+	s.fails(c, exitFailure, `.*subordinate.*`, "refresh", "web", "--path",
+		charmtest.New("web", "subordinate: true\nrequires: {host: {interface: juju-info, scope: container}}").Dir(c))
+	s.tells(c, "revision 1", "refresh", "web", "--path", web)
+
+	s.run(c, "remove-application", "web", "--no-prompt")
+	s.fails(c, exitFailure, `.*Leave out --rolling.*`, "refresh", "web", "--path", web, "--rolling")
+	s.tells(c, "revision 2", "refresh", "web", "--path", web)
 }
 
 func (s *applicationSuite) settings(c *gc.C) string {

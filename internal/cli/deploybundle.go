@@ -88,7 +88,7 @@ func (j *bundleJob) plan(ctx context.Context, model modelConn, trust bool) ([]bu
 		}
 		j.inv.doing("Checking: %s", step.Summary)
 		if check := j.checkFor(step, steps); check != nil {
-			if err := model.Call(ctx, "Bundles", 1, "Check", check, nil); err != nil {
+			if err := rehearse(ctx, model, *check); err != nil {
 				return nil, err
 			}
 		}

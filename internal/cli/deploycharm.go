@@ -74,10 +74,10 @@ func (inv *invocation) deploy(ctx context.Context, model modelConn, d *deploymen
 	}
 	application := d.args.ApplicationName
 	d.args.CharmURL, d.args.CharmOrigin = charm.SchemaLocal+":"+d.charm.Meta.Name, charmOrigin("", d.base)
+	if err := d.rehearse(ctx, model); err != nil {
+		return err
+	}
 	if d.dryRun {
-		if err := d.rehearse(ctx, model); err != nil {
-			return err
-		}
 		return inv.printValue(fmt.Sprintf("%q would be deployed from local charm %q", application, d.charm.Meta.Name))
 	}
 	url, err := inv.addAndDeploy(ctx, model, d)
@@ -108,7 +108,6 @@ func (inv *invocation) deployFromCharmhub(ctx context.Context, model modelConn, 
 	if err := inv.configure(d); err != nil {
 		return err
 	}
-	// A refusal then comes before the resources, which may be large.
 	if err := d.rehearse(ctx, model); err != nil {
 		return err
 	}
@@ -123,7 +122,11 @@ func (inv *invocation) deployFromCharmhub(ctx context.Context, model modelConn, 
 }
 
 func (d *deployment) rehearse(ctx context.Context, model modelConn) error {
-	return model.Call(ctx, "Bundles", 1, "Check", bundle.Check{Charm: bundle.Charm{URL: d.args.CharmURL, Charm: *d.charm}, Deploy: &d.args}, nil)
+	check := bundle.Check{Charm: bundle.Charm{URL: d.args.CharmURL, Charm: *d.charm}, Deploy: &d.args}
+	if d.dryRun {
+		return rehearse(ctx, model, check)
+	}
+	return refuseEarly(ctx, model, check)
 }
 
 func (inv *invocation) addAndDeploy(ctx context.Context, model modelConn, d *deployment) (url charm.URL, err error) {

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/grigri-dev/grigri/api/params"
+	"github.com/grigri-dev/grigri/internal/bundle"
 	"github.com/grigri-dev/grigri/internal/charm"
 	"github.com/grigri-dev/grigri/internal/charmhub"
 )
@@ -121,16 +122,24 @@ func (inv *invocation) refresh(ctx context.Context, model modelConn, r refreshRe
 	if err != nil {
 		return err
 	}
+	r.args.CharmURL, r.args.ConfigSettings = charm.SchemaLocal+":"+ch.Meta.Name, changes.values()
+	if err := r.refuseEarly(ctx, model, *ch); err != nil {
+		return err
+	}
 	url, err := inv.uploadCharm(ctx, model, path)
 	if err != nil {
 		return err
 	}
 	inv.infof("Added local charm %q, revision %d, to the model", url.Name, url.Revision)
-	r.args.CharmURL, r.args.ConfigSettings = url.String(), changes.values()
+	r.args.CharmURL = url.String()
 	if r.args.ResourceIDs, err = inv.uploadResources(ctx, model, application, r.args.CharmURL, files); err != nil {
 		return err
 	}
 	return inv.setCharm(ctx, model, r)
+}
+
+func (r refreshRequest) refuseEarly(ctx context.Context, model modelConn, ch charm.Charm) error {
+	return refuseEarly(ctx, model, bundle.Check{Charm: bundle.Charm{URL: r.args.CharmURL, Charm: ch}, Refresh: &r.args, Rolling: r.rolling})
 }
 
 func (inv *invocation) setCharm(ctx context.Context, model modelConn, r refreshRequest) error {

@@ -35,6 +35,9 @@ func (inv *invocation) refreshFromCharmhub(ctx context.Context, model modelConn,
 		return errors.Annotatef(err, "cannot refresh %q", application)
 	}
 	r.args.CharmURL, r.args.Channel, r.args.ConfigSettings = source.hub.URL, source.hub.Channel, changes.values()
+	if err := r.refuseEarly(ctx, model, source.hub.Charm); err != nil {
+		return err
+	}
 	// The same revision may come with newer resources.
 	if _, r.args.ResourceIDs, err = inv.addCharm(ctx, model, application, source); err != nil {
 		return err

@@ -133,7 +133,7 @@ func checkBundleStep(ctx context.Context, c *facade.Context, args bundle.Check) 
 		}
 		_, err = rehearsal.Model.Deploy(ctx, deployment)
 	case args.Refresh != nil:
-		err = rehearsal.Model.Refresh(ctx, args.Refresh.ApplicationName, state.RefreshArgs{CharmURL: ch.URL, Force: args.Refresh.Force})
+		err = refreshTo(ctx, &rehearsal, *args.Refresh, ch, args.Rolling)
 	case args.Machine != nil:
 		_, err = addMachine(ctx, &rehearsal, *args.Machine)
 	case args.Units != nil:

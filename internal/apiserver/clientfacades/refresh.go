@@ -1,6 +1,7 @@
 package clientfacades
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/juju/errors"
@@ -46,15 +47,24 @@ func charmURLOrigin(ctx context.Context, c *facade.Context, args params.Applicat
 }
 
 func refresh(ctx context.Context, c *facade.Context, args params.ApplicationSetCharm, rolling bool) error {
-	if origin := args.CharmOrigin; args.Channel == "" && origin != nil && origin.Source == sourceCharmhub && origin.Track+origin.Risk != "" {
-		args.Channel = channelOf(*origin)
-	}
-	change, err := refreshConfig(ctx, c, args)
+	ch, err := readCharm(ctx, c, args.CharmURL)
 	if err != nil {
 		return errors.Annotatef(err, "cannot refresh %q", args.ApplicationName)
 	}
+	return refreshTo(ctx, c, args, ch, rolling)
+}
+
+func refreshTo(ctx context.Context, c *facade.Context, args params.ApplicationSetCharm, ch state.Charm, rolling bool) error {
+	if origin := args.CharmOrigin; args.Channel == "" && origin != nil && origin.Source == sourceCharmhub && origin.Track+origin.Risk != "" {
+		args.Channel = channelOf(*origin)
+	}
+	_, badChannel := charmhub.ParseChannel(args.Channel)
+	change, badConfig := parseConfig(ch.Config, args.ApplicationName, args.ConfigSettingsYAML, args.ConfigSettings)
+	if err := cmp.Or(refuseAny(branches(args.Generation)), badChannel, badConfig); err != nil {
+		return errors.Annotatef(err, "cannot refresh %q", args.ApplicationName)
+	}
 	return c.Model.Refresh(ctx, args.ApplicationName, state.RefreshArgs{
-		CharmURL:  storedURL(args.CharmURL),
+		CharmURL:  ch.URL,
 		Channel:   args.Channel,
 		Config:    change,
 		Resources: args.ResourceIDs,
@@ -63,20 +73,6 @@ func refresh(ctx context.Context, c *facade.Context, args params.ApplicationSetC
 		Storage:   eachValue(args.StorageConstraints, storageDirective),
 		Rolling:   rolling,
 	})
-}
-
-func refreshConfig(ctx context.Context, c *facade.Context, args params.ApplicationSetCharm) (state.ConfigChange, error) {
-	if err := refuseAny(branches(args.Generation)); err != nil {
-		return state.ConfigChange{}, err
-	}
-	if _, err := charmhub.ParseChannel(args.Channel); err != nil {
-		return state.ConfigChange{}, err
-	}
-	ch, err := readCharm(ctx, c, args.CharmURL)
-	if err != nil {
-		return state.ConfigChange{}, err
-	}
-	return parseConfig(ch.Config, args.ApplicationName, args.ConfigSettingsYAML, args.ConfigSettings)
 }
 
 func rollingRefresh(r *state.Rollout) *params.RollingRefresh {
