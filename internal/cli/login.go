@@ -29,6 +29,9 @@ func loginCommand(inv *invocation) *cobra.Command {
 	noPrompt := passwordOnStdinFlag(cmd)
 	refuseFlags(cmd, `a password goes only to a controller whose CA is known; "grigri register" fetches it safely`, "trust")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := checkUserName(*user); *user != "" && err != nil {
+			return err
+		}
 		ctx := cmd.Context()
 		controller, err := inv.controller(ctx, cmp.Or(cmd.Flags().Arg(0), *controllerName))
 		if errors.Is(err, errors.NotFound) {

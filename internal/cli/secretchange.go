@@ -34,6 +34,9 @@ func (inv *invocation) secretFlags(cmd *cobra.Command) func(values []string) (pa
 	info := cmd.Flags().String("info", "", "What the secret is for")
 	file := cmd.Flags().String("file", "", "A YAML or JSON `file` of keys and values, or - for standard input")
 	return func(values []string) (arg params.UpsertSecretArg, err error) {
+		if err := secrets.CheckArguments(values); err != nil {
+			return arg, usageError(err)
+		}
 		if cmd.Flags().Changed("info") {
 			arg.Description = info
 		}

@@ -96,6 +96,9 @@ func secretsCommand(inv *invocation) *cobra.Command {
 	owner := cmd.Flags().String("owner", "", "List only those of this application or unit, given by name or tag")
 	revisions := cmd.Flags().Bool("revisions", false, "Describe each revision, in JSON or YAML")
 	return inv.onModel(cmd, func([]string) (modelAction, error) {
+		if *owner != "" && !isSecretOwner(*owner) {
+			return nil, usageErrorf("invalid owner %q: want an application such as web, or a unit such as web/0", *owner)
+		}
 		return func(ctx context.Context, model modelConn) error {
 			listed, err := model.ListSecrets(ctx, params.ListSecretsArgs{})
 			if err != nil {
@@ -116,6 +119,11 @@ func secretsCommand(inv *invocation) *cobra.Command {
 			})
 		}, nil
 	})
+}
+
+func isSecretOwner(text string) bool {
+	_, notTag := names.ParseTag(text)
+	return notTag == nil || text == modelOwner || applicationKind.valid(text) || unitKind.valid(text)
 }
 
 func secretsTable(views map[string]secretView) string {

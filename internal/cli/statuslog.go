@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,6 +17,8 @@ const (
 	// maxHistoryDays keeps --days within a time.Duration.
 	maxHistoryDays = 100_000
 )
+
+var statusTypes = []string{"unit", "juju-unit", "workload", "machine", "juju-machine", "container", "juju-container", "application"}
 
 func showStatusLogCommand(inv *invocation) *cobra.Command {
 	cmd := &cobra.Command{
@@ -51,6 +54,9 @@ application has only what its leader set. A removed one keeps its history.`,
 		}
 		if slices.Contains([]string{"model", "saas", "filesystem", "volume"}, *kind) {
 			return nil, usageErrorf("cannot use --type %s: Grigri keeps a history only for units, machines and applications", *kind)
+		}
+		if *kind != "" && !slices.Contains(statusTypes, *kind) {
+			return nil, usageErrorf("cannot use --type %q: want one of %s", *kind, strings.Join(statusTypes, ", "))
 		}
 		zone, times := time.Local, statusview.LocalTimes(time.Local)
 		if *utc {

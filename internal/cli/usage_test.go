@@ -92,6 +92,11 @@ func (s *usageSuite) TestBadArgumentsExitWithTwo(c *gc.C) {
 		"engine web":                      "a unit such as web/0",
 		"debug-log --tail --no-tail":      "not valid",
 		"debug-log --level LOUD":          "WARNING",
+		"add-secret login hunter2":        "want key=VALUE",
+		"update-secret login X=1":         "key not valid",
+		"secrets --owner Web":             `invalid owner "Web"`,
+		"login -u b!":                     "not a valid user name",
+		"show-status-log 0 --type agent":  "want one of unit, juju-unit",
 		"local":                           "want stop or start",
 		"local pause":                     `unknown command "pause"`,
 	} {

@@ -80,10 +80,8 @@ func (c Content) validate() error {
 // and then the YAML or JSON map in file, if it is named. The last value for a key wins.
 func ReadContent(args []string, file string, read func(path string) ([]byte, error)) (Content, error) {
 	content := Content{}
-	for i, arg := range args {
-		if err := content.addArgument(arg, read); err != nil {
-			return nil, errors.Annotatef(err, "cannot read value %d", i+1)
-		}
+	if err := content.addArguments(args, read); err != nil {
+		return nil, err
 	}
 	if file != "" {
 		data, err := read(file)
@@ -95,6 +93,20 @@ func ReadContent(args []string, file string, read func(path string) ([]byte, err
 		}
 	}
 	return content, content.validate()
+}
+
+// CheckArguments checks the form of ReadContent's arguments, and reads no file.
+func CheckArguments(args []string) error {
+	return Content{}.addArguments(args, func(string) ([]byte, error) { return nil, nil })
+}
+
+func (c Content) addArguments(args []string, read func(path string) ([]byte, error)) error {
+	for i, arg := range args {
+		if err := c.addArgument(arg, read); err != nil {
+			return errors.Annotatef(err, "cannot read value %d", i+1)
+		}
+	}
+	return nil
 }
 
 func (c Content) addArgument(arg string, read func(path string) ([]byte, error)) error {
