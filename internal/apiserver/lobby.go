@@ -60,10 +60,14 @@ func newLobby(listener net.Listener, clock clock.Clock) *lobby {
 	}
 }
 
-// Close implements net.Listener.
-func (l *lobby) Close() error {
-	l.closeOnce.Do(func() { close(l.closed) })
-	return l.Listener.Close()
+// Close implements net.Listener. No call returns before the port is free,
+// as the second of two on a plain listener may.
+func (l *lobby) Close() (err error) {
+	l.closeOnce.Do(func() {
+		close(l.closed)
+		err = l.Listener.Close()
+	})
+	return err
 }
 
 // awaitRoom returns when there is a place, or no reason to expect one.

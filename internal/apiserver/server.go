@@ -86,7 +86,7 @@ func (config Config) validate() error {
 	return nil
 }
 
-// Server is a worker that serves the API. Once it has stopped, no call is running.
+// Server is a worker that serves the API. Once it has stopped, no call is running and its port is free.
 type Server struct {
 	worker.Worker
 	addr     string

@@ -113,12 +113,18 @@ func (s *Server) Stop(c *gc.C) { c.Check(worker.Stop(s.server), jc.ErrorIsNil) }
 // Restart stops the server if it runs, and serves again on the same address.
 func (s *Server) Restart(c *gc.C) {
 	s.Stop(c)
-	var err error
-	s.config.Listener, err = net.Listen("tcp", s.Addr)
+	listener, err := net.Listen("tcp", s.Addr)
 	c.Assert(err, jc.ErrorIsNil)
+	s.ServeOn(c, listener)
+}
+
+// ServeOn starts a server that has been stopped, and returns its worker.
+func (s *Server) ServeOn(c *gc.C, listener net.Listener) worker.Worker {
+	s.config.Listener = listener
 	server, err := apiserver.NewServer(s.config)
 	c.Assert(err, jc.ErrorIsNil)
 	s.server = server
+	return server
 }
 
 // Close stops everything, and closes the connections that Open made.
