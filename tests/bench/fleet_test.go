@@ -103,7 +103,13 @@ func (s *fleetSuite) related(c *gc.C, size int) {
 	s.report(size, limited("Controller with "+count(size)+" idle agents, CPU", cpu, 5, "% of a core"))
 	s.report(size, limited("Each of "+count(size)+" connected agents, resident in the controller", (resident-empty)*1024/float64(size), 100, "KiB"))
 	s.status(c, size)
+	s.reportPeak(c, "deploying and connecting "+count(size)+" units, and `status`")
 	s.restart(c, size, bare.handshakes)
+	s.reportPeak(c, "a restart with "+count(size)+" agents")
+}
+
+func (s *fleetSuite) reportPeak(c *gc.C, load string) {
+	row{what: "Controller's peak resident memory through " + load, figure: fmt.Sprintf("%.0f MiB", peakMiB(c, s.controller.pid(c)))}.print()
 }
 
 func (s *fleetSuite) start(c *gc.C, shape fleet.Shape) {
@@ -208,6 +214,7 @@ func (s *fleetSuite) config(c *gc.C, size int) {
 	r = timed("The same reaching "+count(size)+", with no hook begun until all have it", heard, median(broadcasts))
 	r.figure += "; " + cpu
 	r.print()
+	s.reportPeak(c, "config changes to "+count(size)+" units")
 }
 
 // changeConfig returns the median times until every unit has heard of a change, and has applied it.
