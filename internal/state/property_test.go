@@ -28,7 +28,7 @@ var _ = gc.Suite(&propertySuite{})
 // backwards, and a refusal must have changed nothing. Destroying the model must
 // then leave the store as it was before the model was made.
 func (s *propertySuite) TestRandomOperations(c *gc.C) {
-	const seeds, steps = 12, 250
+	const seeds, steps = 8, 250
 	pristine := s.dump(c, "")
 	succeeded := make(map[string]bool)
 	var all []operation

@@ -4,7 +4,6 @@ package system
 
 import (
 	"strings"
-	"time"
 
 	gc "gopkg.in/check.v1"
 
@@ -39,7 +38,7 @@ func inside(c *gc.C, container, script string) string {
 // awaitInside repeats a script until it succeeds, and returns its output without surrounding space.
 func awaitInside(c *gc.C, container, script string) string {
 	var result rig.Result
-	succeeded := rig.Poll(200*time.Millisecond, func() bool {
+	succeeded := rig.PollCommand(func() bool {
 		result = tryInside(container, script)
 		return result.Code == 0
 	})

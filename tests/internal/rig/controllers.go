@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"time"
 
 	gc "gopkg.in/check.v1"
 )
@@ -29,7 +28,7 @@ func (o Operator) AwaitVoters(c *gc.C, ids ...string) map[string]Machine {
 		// The client learns addresses as it logs in, which was before that status was read.
 		return voters == len(ids) && o.Try("models").Code == 0
 	}
-	if !Poll(200*time.Millisecond, settled) {
+	if !PollCommand(settled) {
 		c.Fatal(fmt.Sprint("gave up waiting for the controllers ", ids, "\n",
 			o.Try("status", "-m", "controller"), o.Try("debug-log", "-m", "controller", "--no-tail", "--limit", "60")))
 	}

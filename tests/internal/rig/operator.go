@@ -92,9 +92,23 @@ func Poll(interval time.Duration, done func() bool) bool {
 	return true
 }
 
+// PollCommand is Poll for a question that starts a process. The longer the wait,
+// the less often it asks, which leaves the processors to what is being waited for.
+func PollCommand(done func() bool) bool {
+	const shortest, longest = 50 * time.Millisecond, 500 * time.Millisecond
+	for began := time.Now(); !done(); {
+		waited := time.Since(began)
+		if waited > Patience {
+			return false
+		}
+		<-time.After(min(max(waited/10, shortest), longest))
+	}
+	return true
+}
+
 // Await waits for a condition, and fails the test with the model's status and log if it never holds.
 func (o Operator) Await(c *gc.C, what string, done func() bool) {
-	if !Poll(50*time.Millisecond, done) {
+	if !PollCommand(done) {
 		c.Fatalf("gave up waiting for %s\n%s\n%s", what, o.Try("status", "--relations"), o.Try("debug-log", "--no-tail", "--limit", "60"))
 	}
 }
